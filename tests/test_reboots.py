@@ -10,10 +10,12 @@ import pytest
 
 import openssh
 from conftest import need, wait_for
+from dbproof.errors import BadInput
 from dbproof.hosts import ports
 from dbproof.hosts.boot import Boot
 from dbproof.hosts.guests import initramfs, kernels, qemu
 from dbproof.hosts.host import LOCAL
+from dbproof.hosts.remote import kexec as loading
 from dbproof.stack.pins import pins
 
 START = """
@@ -101,3 +103,11 @@ def test_each_arm_gets_a_boot_and_the_machine_is_left_with_its_own(user, machine
     )
     process.kill()
     wait_for(lambda: machine("cat /proc/cmdline").strip() == before[0])
+
+
+def test_a_host_whose_ordinary_reboot_would_keep_the_switches_is_refused(tmp_path, monkeypatch):
+    for name in ("MARK", "DEFAULTS"):
+        monkeypatch.setattr(loading, name, tmp_path / "kexec")
+    loading.DEFAULTS.write_text('#LOAD_KEXEC=false\nLOAD_KEXEC="true"\n')
+    with pytest.raises(BadInput, match="Set LOAD_KEXEC=false"):
+        loading.loader().__enter__()

@@ -1,4 +1,4 @@
-"""With Landlock, a process can change no file outside one folder, and connect to no TCP port."""
+"""With Landlock, a process can write to no file outside one folder, and connect to no TCP port."""
 
 import ctypes
 import os

@@ -20,7 +20,7 @@ from dbproof.errors import Failure
 # From linux/prctl.h, linux/seccomp.h, linux/bpf_common.h and the x86-64 table of system calls.
 PR_SET_NO_NEW_PRIVS = 38
 SYS_SECCOMP, SET_MODE_FILTER = 317, 1
-FLAG_SPEC_ALLOW = 4  # without it, some kernels switch on another mitigation for the process
+FLAGS = (4, 0)  # without SPEC_ALLOW, some kernels switch on another mitigation; those before 4.17 know neither
 INSTRUCTION = struct.Struct("HBBI")
 LOAD_ARGUMENT = INSTRUCTION.pack(0x20, 0, 0, 16)  # the kernel skips a filter that looks at no argument
 MULTIPLY = INSTRUCTION.pack(0x24, 0, 0, 1_000_003)
@@ -42,7 +42,7 @@ def _install(steps: int) -> None:
     for done in range(0, steps, STEPS_PER_FILTER):
         code = LOAD_ARGUMENT + MULTIPLY * min(STEPS_PER_FILTER, steps - done) + ALLOW
         program = _Program(len(code) // INSTRUCTION.size, code)
-        if _libc.syscall(SYS_SECCOMP, SET_MODE_FILTER, FLAG_SPEC_ALLOW, ctypes.byref(program)):
+        if all(_libc.syscall(SYS_SECCOMP, SET_MODE_FILTER, flag, ctypes.byref(program)) for flag in FLAGS):
             cause = os.strerror(ctypes.get_errno())
             raise Failure(f"This kernel refuses the seccomp filter that syscall_cost_ns needs: {cause}.")
 

@@ -6,6 +6,7 @@ So the running kernel alone says how to get back, and any ordinary reboot gets t
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -13,8 +14,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dbproof.errors import BadInput, Failure, quote
+from dbproof.hosts import files
 
 MARK = Path("/etc/dbproof-benchmark-host")
+DEFAULTS = Path("/etc/default/kexec")
+"""With it, Debian's kexec-tools can take over ordinary reboots."""
 TAG = " dbproof.from="
 
 
@@ -70,6 +74,12 @@ def loader() -> Iterator[Loader]:
     """However it ends, the machine is left with its own boot, unless another was asked for."""
     if not MARK.exists():
         raise BadInput(f"it is not marked as a benchmark machine, so it is not rebooted. To mark it, create {MARK}.")
+    defaults = [DEFAULTS, *sorted(DEFAULTS.with_suffix(".d").glob("*"))]
+    if re.findall(r"^LOAD_KEXEC=\W?(\w*)", "\n".join(map(files.read, defaults)), re.MULTILINE)[-1:] == ["true"]:
+        raise BadInput(
+            "its reboot command keeps the running kernel's switches, so it could leave a mitigation off. "
+            f"Set LOAD_KEXEC=false in {DEFAULTS}."
+        )
     yield (chosen := Loader())
     if chosen.changed and not chosen.loaded:
         chosen.load(None, None)
