@@ -48,6 +48,8 @@ def test_an_error_is_one_json_document_too(user):
         (GOOD.replace("[arms.b]", '[arms."\\u001b[2J"]'), "without control characters"),
         (GOOD.replace("kind", "threads = [0]\nkind"), "workload.threads"),
         (GOOD.replace("kind", "options = { mysql-host = 'db7' }\nkind"), "mysql_host is not yours to set"),
+        (GOOD.replace("kind", "options = { test = 'oltp_insert' }\nkind"), "test is not yours to set"),
+        (GOOD.replace('"oltp_read_only"', '"select_random_points"\ntables = 2'), "reads only the first table"),
         (GOOD + "settings = { a-b = 1, a_b = 2 }", "given twice"),
         (GOOD + '[[contrasts]]\nbaseline = "a"\ncandidate = "c"', '"c", which is no arm'),
         (GOOD + "only = { thread = 8 }", "have no thread. They have: threads"),

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from dbproof.stack.pins import pins
+from dbproof.workloads.sysbench.workload import Sysbench
 
 PATH = re.compile(r"\W/\w|/\w+/")
 
@@ -125,6 +126,22 @@ def test_an_installation_and_a_script_can_be_named_by_path(user):
     assert metrics["qps"] == pytest.approx(2 * metrics["tps"], rel=1e-5)
     assert stored["arms"]["b"]["allocator"] == "jemalloc"
     assert not PATH.search(json.dumps(stored))
+
+
+def test_a_script_for_sysbench_0_5_with_a_report_of_its_own(user):
+    (user.folder / "part.lua").write_text('function event() db_query("SELECT 1") end')
+    (user.folder / "mine.lua").write_text("""
+        dofile(test:match(".*/") .. "part.lua")
+        function prepare() end
+        function sysbench.hooks.report_cumulative(stat) print("my own") end
+    """)
+    (each,) = primary(user.json("run", user.experiment(workload='script = "mine.lua"'), "--budget", "1s"))
+    assert each["baseline_value"] > 0
+
+
+def test_readers_never_get_the_empty_tables_of_an_insert_test():
+    both = Sysbench(kind="sysbench", script=["oltp_insert", "oltp_read_only"], options={"auto_inc": False})
+    assert len(set(map(both.data_key, both.points()))) == 2
 
 
 def test_settings_are_read_back_in_the_servers_own_spelling(user):

@@ -12,6 +12,9 @@ import pymysql
 
 from dbproof.errors import Failure
 
+TCP = {socket.TCP_NODELAY: 1, socket.TCP_KEEPIDLE: 10, socket.TCP_KEEPINTVL: 5, socket.TCP_USER_TIMEOUT: 30_000}
+"""A statement may take long, so only the kernel's probes can tell that the server's host is gone."""
+
 
 @dataclass(frozen=True)
 class Address:
@@ -52,7 +55,9 @@ def connect(address: Address, user: str) -> Iterator[Connection]:
             line.settimeout(30)
             line.connect((address.place, address.port) if address.port else address.place)
             if address.port:
-                line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+                for option, value in TCP.items():
+                    line.setsockopt(socket.IPPROTO_TCP, option, value)
             else:
                 vars(link)["_secure"] = True  # as PyMySQL marks a socket of its own, where a password may go plainly
             link.connect(line.dup())

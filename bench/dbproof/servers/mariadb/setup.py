@@ -12,6 +12,7 @@ from dbproof.experiments.model import Arm
 from dbproof.hosts import files
 from dbproof.hosts.capacity import Needs
 from dbproof.hosts.host import Host, Place, Seat
+from dbproof.model import Value
 from dbproof.readers.units import size
 from dbproof.results.model import Software
 from dbproof.servers import Demand, Server, Setup, allocator
@@ -23,6 +24,8 @@ from dbproof.stack import pins
 MIB = 1 << 20
 DATA_VERSION = 2
 """Raised when `create` changes, so that cached data is made again."""
+HASTY: dict[str, Value] = {"innodb_flush_log_at_trx_commit": 0, "innodb_doublewrite": False}
+"""For loading the data, which is thrown away unless the server then shuts down cleanly."""
 BUFFERS = ("innodb_buffer_pool_size", "innodb_log_buffer_size", "query_cache_size")
 ON_DEMAND = ("key_buffer_size", "aria_pagecache_buffer_size")
 PER_CLIENT = ("sort_buffer_size", "read_buffer_size", "thread_stack")
@@ -97,7 +100,7 @@ class MariaDBSetup:
         name = hashlib.sha256(self.data_key.encode()).hexdigest()[:16]
         empty = seat.host.built(seat.host.store(True) / "system" / name, partial(_system_tables, launch, seat.host))
         seat.host.call(files.copy, empty, seat.folder, sparse=False)
-        with running(launch, place) as server:
+        with running(replace(launch, settings=launch.settings | HASTY), place) as server:
             _drop_accounts(server)
             load(server)
             _drop_accounts(server)

@@ -24,8 +24,7 @@ RATE_MISSED = 0.05
 """An arm further from its rate is overloaded: it is falling behind, or catching up."""
 MAX_WINDOWS = 120
 OPERATIONS_PER_PARTITION = 60
-"""About one insert in a hundred leaves its partition marked as in use. When all are, "
-"cassandra-stress spins for ever."""
+"""About one insert in a hundred leaves its partition marked as in use. When all are, the client spins for ever."""
 PROBE_S = 60
 SCHEMA = (
     f"CREATE KEYSPACE {KEYSPACE} WITH replication = {{'class': 'SimpleStrategy', 'replication_factor': 3}}",

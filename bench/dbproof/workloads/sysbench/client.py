@@ -51,8 +51,8 @@ class Summary:
 
 
 class Client:
-    def __init__(self, process: Process, threads: int, arm: str) -> None:
-        self.process, self.threads, self.name = process, threads, f'arm "{arm}": sysbench'
+    def __init__(self, process: Process, threads: int, arm: str, server: Process) -> None:
+        self.process, self.threads, self.server, self.name = process, threads, server, f'arm "{arm}": sysbench'
         self.due = time.monotonic()
         self.log: list[str] = []
         self.unread = b""
@@ -60,7 +60,9 @@ class Client:
     def _read(self) -> list[bytes] | None:
         """The next reports from turns.lua, or None at the end. Other lines go to the log."""
         while (chunk := self.process.read(1)) is None:
-            if time.monotonic() > self.due + PATIENCE_S:
+            if (late := time.monotonic() - self.due) > 0:
+                self.server.status()  # fails if its host is lost, for which sysbench would wait for ever
+            if late > PATIENCE_S:
                 raise Failure(f"{self.name} is {PATIENCE_S} s overdue. The server may be stuck.")
         if not chunk:
             return None

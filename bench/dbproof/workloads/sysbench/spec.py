@@ -9,14 +9,15 @@ from pydantic import AfterValidator, Field, StrictInt, ValidationInfo, model_val
 from dbproof.errors import suggest
 from dbproof.model import Model, OneOrMore, Seconds, Value
 
-READERS = ["oltp_read_only", "oltp_point_select", "select_random_points", "select_random_ranges"]
+ONE_TABLE = ["select_random_points", "select_random_ranges"]
+READERS = ["oltp_read_only", "oltp_point_select", *ONE_TABLE]
 WRITERS = ["oltp_read_write", "oltp_write_only", "oltp_update_index", "oltp_update_non_index", "oltp_insert"]
 BUNDLED = {file.stem: file for file in sorted(Path(__file__).with_name("scripts").glob("*.lua"))}
 STOCK = [*READERS, *WRITERS, *BUNDLED]
 MAX_THREADS = 16384
 RESERVED = re.compile(
     r"(mysql_(?!storage_engine$)|pgsql_|db_driver|rand_seed|config_file|report_|forced_|max_|num_threads|tx_rate"
-    r"|(threads|tables|table_size|time|events|rate|verbosity|help|version)$)"
+    r"|(test|threads|tables|table_size|time|events|rate|verbosity|help|version)$)"
 )
 
 
@@ -62,7 +63,9 @@ class Spec(Model):
     watch: Literal["memory", "flushing"] | None = None
 
     @model_validator(mode="after")
-    def _watched_by_the_second(self) -> Self:
+    def _consistent(self) -> Self:
         if self.watch and self.turns == "plain":
             raise ValueError('watch does not work with turns = "plain".')
+        for script in set(self.script) & set(ONE_TABLE) if self.tables > 1 else ():
+            raise ValueError(f"{script} reads only the first table. Set tables = 1.")
         return self

@@ -8,7 +8,9 @@
 
 local script = os.getenv("DBPROOF_SCRIPT")
 sysbench.cmdline.script_path = script
+test = script -- by which scripts for sysbench 0.5 find their other files
 if script:find("/") then dofile(script) else require(script) end
+sysbench.hooks.report_cumulative = nil -- dbproof reads the usual summary
 
 local ffi = require("ffi")
 ffi.cdef([[

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from dbproof.errors import naming
+from dbproof.hosts import facts
 from dbproof.model import Point, Value
 from dbproof.results.model import Sample, Software
 from dbproof.servers import Demand, Server
@@ -73,15 +74,17 @@ class Sysbench(Spec, Workload):
         # All stock scripts share one schema. The user's may load anything, from anywhere.
         if (script := self._script(point)) not in STOCK:
             return script, False
-        return (
-            f"{tool().software.version} {self.tables} {self.table_size} {sorted(self._options().items())}",
-            True,
-        )
+        empty = script == "oltp_insert" and "auto_inc" in self.options  # it loads no row if that is off
+        return repr(
+            [tool().software.version, self.tables, self.table_size, sorted(self._options().items()), empty]
+        ), True
 
     def load(self, server: Server, point: Point) -> None:
         assert isinstance(server, MariaDB)
         server.sql("CREATE DATABASE sbtest")
-        with self._client(server, point, 1, "prepare") as client:
+        # A stock script loads each table on one thread.
+        threads = min(self.tables, server.seat.host.call(facts.cores)) if self._script(point) in STOCK else 1
+        with self._client(server, point | {"threads": threads}, 1, "prepare") as client:
             client.finish(within=86400)
         for table in self._tables(server):
             server.sql(f"ANALYZE TABLE {table}")
@@ -172,7 +175,7 @@ class Sysbench(Spec, Workload):
     def _client(
         self, server: MariaDB, point: Point, seed: int, command: str, *more: str, driven: bool = False
     ) -> Iterator[Client]:
-        script, threads = self._script(point), int(point["threads"]) if command == "run" else 1
+        script, threads = self._script(point), int(point["threads"])
         # The user's script need not know these two, so it gets them only if the experiment gives them.
         sizes = self.model_dump(include={"tables", "table_size"}, exclude_unset=script not in STOCK)
         options = self._options() | sizes | {"threads": threads, "rand_seed": seed}
@@ -203,4 +206,4 @@ class Sysbench(Spec, Workload):
             env["MARIADB_PLUGIN_DIR"] = str(host.bring(plugins))
         first = host.bring(DRIVER) if driven else file
         with server.client.spawn([program, first, *arguments, *more, command], env) as process:
-            yield Client(process, threads, server.arm)
+            yield Client(process, threads, server.arm, server.process)
