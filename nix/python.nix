@@ -4,25 +4,40 @@ let
   inherit (pkgs) lib;
   python = pkgs.python313;
   ps = python.pkgs;
-  pin = (import ./pins.nix).hdrhistogram;
+  pins = import ./pins.nix;
 
-  # nixpkgs lacks it. The wheel's one extension needs only the C library.
-  hdrhistogram = ps.buildPythonPackage {
-    pname = "hdrhistogram";
-    inherit (pin) version;
-    format = "wheel";
-    src = pkgs.fetchPypi {
-      pname = "hdrhistogram";
-      inherit (pin) version sha256;
+  wheel =
+    pname: module: tags:
+    ps.buildPythonPackage {
+      inherit pname;
+      inherit (pins.${pname}) version;
       format = "wheel";
-      dist = "cp313";
-      python = "cp313";
-      abi = "cp313";
-      platform = "manylinux1_x86_64.manylinux_2_28_x86_64.manylinux_2_5_x86_64";
+      src = pkgs.fetchPypi (
+        tags
+        // {
+          inherit pname;
+          inherit (pins.${pname}) version sha256;
+          format = "wheel";
+          dist = tags.python;
+        }
+      );
+      # hdrhistogram declares pbr and setuptools, and imports neither.
+      dontCheckRuntimeDeps = true;
+      pythonImportsCheck = [ module ];
     };
-    # It declares pbr and setuptools, and imports neither.
-    dontCheckRuntimeDeps = true;
-    pythonImportsCheck = [ "hdrh.histogram" ];
+
+  # nixpkgs lacks it. Its one extension needs only the C library.
+  hdrhistogram = wheel "hdrhistogram" "hdrh.histogram" {
+    python = "cp313";
+    abi = "cp313";
+    platform = "manylinux1_x86_64.manylinux_2_28_x86_64.manylinux_2_5_x86_64";
+  };
+
+  # nixpkgs' own may be older than pyproject.toml allows.
+  pymysql = wheel "pymysql" "pymysql" {
+    python = "py3";
+    abi = "none";
+    platform = "any";
   };
 
   dbproof = ps.buildPythonPackage {
@@ -45,7 +60,7 @@ let
       ps.platformdirs
       ps.psutil
       ps.pydantic
-      ps.pymysql
+      pymysql
       ps.rich
       ps.scipy
       ps.vl-convert-python

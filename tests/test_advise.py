@@ -2,16 +2,19 @@
 
 import json
 import re
+import shutil
+import subprocess
 
 import pytest
 
-from conftest import SAMPLES
+from conftest import SAMPLES, need
 from dbproof.advice import experiment, live, rules
 from dbproof.advice.subject import Subject
 from dbproof.cli.parser import invoke
 from dbproof.errors import Failure
 from dbproof.experiments.load import load
 from dbproof.readers import release
+from dbproof.servers.mariadb.server import Launch
 from serving import serving
 
 TUNED = {
@@ -138,6 +141,27 @@ def test_a_live_server_is_only_read_by_an_account_without_privilege(advise, tmp_
             (tmp_path / "tls.cnf").write_text(f"!include login.cnf\n[client]\nhost=127.0.0.1\n{demand}\n")
             with pytest.raises(Failure, match="Could not log in"):  # this server has no TLS
                 advise("--login", tmp_path / "tls.cnf")
+
+
+def test_a_live_server_is_read_over_tls_and_only_if_its_certificate_is_the_trusted_one(advise, tmp_path, monkeypatch):
+    for name in ("own", "other"):
+        request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN={name} -keyout {name}.key -out {name}.pem"
+        subprocess.run([need(shutil.which("openssl"), "openssl"), *request.split()], cwd=tmp_path, check=True)
+    tls = ["--ssl", f"--ssl-cert={tmp_path}/own.pem", f"--ssl-key={tmp_path}/own.key"]
+    start = Launch.process
+    monkeypatch.setattr(Launch, "process", lambda self, seat, port, *more: start(self, seat, port, *more, *tls))
+    with serving("mariadb-11.4.5", transport="tcp") as server:
+        server.sql("CREATE USER reader@'%' IDENTIFIED BY 'x' REQUIRE SSL")
+
+        def read(demand):
+            login = f"[client]\nuser=reader\npassword=x\nhost=127.0.0.1\nport={server.address.port}\n{demand}\n"
+            (tmp_path / "login.cnf").write_text(login)
+            return advise("--login", tmp_path / "login.cnf", "--json")["server"]
+
+        assert set(map(read, ("", "ssl-mode=REQUIRED", f"ssl-ca={tmp_path}/own.pem"))) == {"MariaDB 11.4.5"}
+        for demand in (f"ssl-ca={tmp_path}/other.pem", f"ssl-ca={tmp_path}/own.pem\nssl-verify-server-cert"):
+            with pytest.raises(Failure, match="certificate verify failed"):
+                read(demand)
 
 
 @pytest.mark.parametrize(("line", "local"), [("host=db1", False), ("protocol=TCP", False), ("host=localhost", True)])

@@ -29,7 +29,7 @@ let
 
   pythonPackages = empty [
     "hatchling" "hypothesis" "jinja2" "mkdocs" "mkdocs-jupyter" "mkdocs-material" "mypy" "platformdirs" "psutil"
-    "pydantic" "pymysql" "pytest" "rich" "scipy" "vl-convert-python"
+    "pydantic" "pytest" "rich" "scipy" "vl-convert-python"
   ] // {
     buildPythonPackage =
       {
