@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from dbproof.errors import suggest
 from dbproof.readers import units
 from dbproof.readers.options import Value as Value
 
@@ -32,8 +33,6 @@ class Model(BaseModel):
 
 def explain(error: ValidationError, known: list[str] | None = None, within: str = "") -> str:
     """The first problem in a file, in one line. An unknown key comes first: it may explain a missing one."""
-    from dbproof.errors import suggest
-
     problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     keys = [part for part in problem["loc"] if isinstance(part, str) and "[" not in part]
     place = ".".join(key for key in [within, *keys] if key not in ("", "bool", "int", "float", "str"))

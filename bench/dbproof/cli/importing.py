@@ -22,6 +22,7 @@ def import_logs(args: Namespace) -> None:
         sys.stdout.writelines(f",\n{run}" for run in runs)
         print("]}")
     else:
-        from dbproof.render import advice, terminal
+        from dbproof.render import terminal
+        from dbproof.render.logs import listing
 
-        terminal.document(advice.runs(found, notes))
+        terminal.document(listing(found, notes))

@@ -7,7 +7,8 @@ from pathlib import Path
 from dbproof.cli.parser import answer
 from dbproof.errors import BadInput
 from dbproof.readers import logs
-from dbproof.render import advice, html, markdown, terminal
+from dbproof.render import html, markdown, terminal
+from dbproof.render import logs as log_reports
 from dbproof.render import report as reports
 from dbproof.results import comparisons, files, unpaired
 from dbproof.results.model import Result
@@ -70,4 +71,4 @@ def compare(args: Namespace) -> None:
     if args.json:
         answer({"result": None, "resumed_blocks": 0, "arms": {}, "notes": notes + more, "comparisons": found})
     else:
-        terminal.document(advice.unpaired(found, notes + more, args.margin))
+        terminal.document(log_reports.verdicts(found, notes + more, args.margin))

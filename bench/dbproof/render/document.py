@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from dbproof.render.charts import Chart
 from dbproof.render.words import Rows
 
+SHOWN = 100
+"""The most rows or statements in one part. --json has all."""
+
 
 @dataclass(frozen=True)
 class Heading:

@@ -69,7 +69,7 @@ class Results:
         return html.table([["Study", "Question", "Versions", "Results"], *rows])
 
     def _verdicts(self, runs: Sequence[Run]) -> str:
-        """results.js hides the rows that the form rules out."""
+        """forms.js hides the rows that the form rules out."""
         cells = [(run, each) for run in runs for each in run.comparisons]
         first = runs[0].design.primary
         form = [
