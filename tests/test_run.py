@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from dbproof.results.model import Machine
 from dbproof.stack.pins import pins
 from dbproof.workloads.sysbench.workload import Sysbench
 
@@ -57,6 +58,12 @@ def test_a_result_names_no_host_user_or_path(quick):
     assert not PATH.search(text)
     for private in (socket.gethostname(), getpass.getuser()):
         assert f'"{private}"' not in text
+
+
+def test_a_result_tells_cpus_of_one_name_apart(quick):
+    user, answer = quick
+    machine = Machine(**user.stored(answer)["machine"] | {"cpu": "AMD EPYC"})
+    assert re.match(r"AMD EPYC \(family \d+, model \d+\), ", str(machine))
 
 
 def test_a_pause_does_not_show_up_as_latency(user):

@@ -70,6 +70,7 @@ def machine(scratch: Path) -> dict[str, Any]:
     huge_pages = re.search(r"\[(\w+)", setting(Path("/sys/kernel/mm/transparent_hugepage/enabled")) or "")
     return {
         "cpu": cpu.get("model name", platform.machine()),
+        "cpu_generation": f"family {cpu['cpu family']}, model {cpu['model']}" if "cpu family" in cpu else None,
         "cores": cores(),
         "memory_gib": math.ceil(_memory("MemTotal") / 2**30),
         "virtual": "hypervisor" in flags,

@@ -18,6 +18,8 @@ def short(value: float, digits: int) -> float:
 
 class Machine(Model):
     cpu: str
+    cpu_generation: str | None = None
+    """Its family and model. A hypervisor can give several generations one name."""
     cores: int
     """The CPUs that dbproof was allowed to use."""
     memory_gib: int
@@ -41,7 +43,9 @@ class Machine(Model):
         return "-".join([*re.findall(r"[a-z0-9]+", model), f"{self.cores}c", f"{self.memory_gib}g"])
 
     def __str__(self) -> str:
-        return f"{self.cpu}, {self.cores} {'virtual ' * self.virtual}cores, {self.memory_gib} GiB"
+        vague = self.cpu_generation and not re.search(r"\d", self.cpu)
+        cpu = f"{self.cpu} ({self.cpu_generation})" if vague else self.cpu
+        return f"{cpu}, {self.cores} {'virtual ' * self.virtual}cores, {self.memory_gib} GiB"
 
 
 class Software(Model):
