@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SINCE ?= $(shell date -u +%F)
 
-.PHONY: speed run test nix-offline setup site serve lint lock schema derived
+.PHONY: run test nix-offline setup site serve lint lock schema derived reference speed speed-studies
 
 run: setup
 	$(BIN)/dbproof run oltp
@@ -34,9 +35,17 @@ schema: setup
 derived: schema
 	$(BIN)/python -m dbproof.servers.mariadb.names
 	$(BIN)/python -m dbproof.render.site.evidence
+	$(BIN)/python -m dbproof.render.site.method
+
+reference: setup
+	$(BIN)/python -m dbproof.reference $(SINCE) $(ONLY)
+	@$(MAKE) --no-print-directory derived site
 
 speed: .venv/dev.installed
 	$(BIN)/python tests/speed.py
+
+speed-studies: .venv/dev.installed
+	$(BIN)/python tests/speed_studies.py $(ONLY)
 
 # Needs uv.
 lock:

@@ -9,6 +9,7 @@ from dbproof.advice import evidence
 from dbproof.errors import BadInput
 from dbproof.experiments.load import load
 from dbproof.render.site import evidence as site_evidence
+from dbproof.render.site.method import README_CHART, Method
 from dbproof.results import files
 from dbproof.results.comparisons import compare
 from dbproof.results.model import Result
@@ -34,6 +35,15 @@ def test_the_schemas_are_current():
 
 def test_the_figures_that_advice_quotes_are_those_of_the_reference_results():
     assert evidence.figures() == site_evidence.figures(DATA), "run make derived"
+
+
+def test_the_readme_has_the_chart_and_the_figures_of_the_calibration():
+    method, readme = Method(DATA), " ".join((ROOT / "README.md").read_text().split())
+    assert f"{method.longest.started:%Y-%m-%d}" in (ROOT / README_CHART).read_text(), "run make derived"
+    found = method.figures
+    assert f"{found.paired_rms_pct:.2f}% (RMS), against {found.back_to_back_rms_pct:.1f}%" in readme
+    assert f"{round(found.coverage * found.trials)} of its {found.trials} intervals" in readme
+    assert f"{round(found.power * found.planted_trials)} times in {found.planted_trials}" in readme
 
 
 def test_a_format_1_result_opens_whole():

@@ -250,6 +250,20 @@ def lines(title: str, x: Spec, y: Spec, by_arm: dict[str, dict[Any, float]]) -> 
     return Chart(title, spec, [[f"{y['title']}, by {x['title'].lower()}", *by_arm], *rows])
 
 
+def picture(panels: Sequence[Chart], caption: str) -> str:
+    """Side by side, as an SVG file for a page whose colours are not ours."""
+    from vl_convert import vegalite_to_svg
+
+    size = {"width": 240, "height": 170}
+    views = [
+        {key: each.spec[key] for key in ("data", "layer")} | size | {"title": {"text": each.title, "fontSize": 12}}
+        for each in panels
+    ]
+    title = {"text": caption, "orient": "bottom", "anchor": "start", "fontSize": 12, "fontWeight": "normal"}
+    own = {"scale": dict.fromkeys(("color", "shape", "strokeDash"), "independent")}
+    return vegalite_to_svg({"hconcat": views, "resolve": own, "title": title, "config": CONFIG, "background": "white"})
+
+
 def _chart(title: str, height: int, values: Sequence[Spec], told: list[str], layers: Sequence[object]) -> Chart:
     """`told` are the fields that its table shows."""
     spec = {

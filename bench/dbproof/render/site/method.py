@@ -4,10 +4,11 @@ from pathlib import Path
 
 from dbproof.errors import Failure
 from dbproof.render import charts, html, words
-from dbproof.render.charts import Mark, Series
+from dbproof.render.charts import Chart, Mark, Series
 from dbproof.results import files, statistics
 from dbproof.results.calibration import PLANTED_PCT, Calibration, figures
 
+README_CHART = Path("docs/assets/calibration.svg")
 PANELS = {
     "back-to-back": ("Identical servers, back to back", 0.0),
     "paired": ("Identical servers, by dbproof in the same time", 0.0),
@@ -15,12 +16,15 @@ PANELS = {
 }
 
 
-def _summary(calibration: Calibration) -> str:
-    about = (
+def _about(calibration: Calibration) -> str:
+    return (
         f"{calibration.machine}, {calibration.started:%Y-%m-%d}; {calibration.software[0].name}, read-only, 8 threads."
     )
+
+
+def _summary(calibration: Calibration) -> str:
     rows = words.calibration_rows(figures(calibration))
-    return html.paragraph(about, "measured") + "\n" + html.table([["Question", "Answer"], *rows])
+    return html.paragraph(_about(calibration), "measured") + "\n" + html.table([["Question", "Answer"], *rows])
 
 
 class Method:
@@ -46,6 +50,9 @@ class Method:
         return html.table(words.agreement_rows(self.figures))
 
     def panels(self) -> str:
+        return html.charts(*self.charts())
+
+    def charts(self) -> list[Chart]:
         marks = {
             kind: [
                 Mark(number, statistics.change_pct(trial.logs["qps"]), statistics.interval_pct(trial.logs["qps"]))
@@ -56,15 +63,14 @@ class Method:
         reach = 2 + max(abs(mark.change) for each in marks.values() for mark in each)
         x = {"title": "Comparison", "scale": {"domain": [0, len(marks["paired"]) + 1], "nice": False}}
         y = {"title": "Reported change in throughput", "scale": {"domain": [-reach, reach]}}
-        return html.charts(
-            *(
-                charts.changes(
-                    title,
-                    [Series(title, charts.MEASURED[kind == "back-to-back"], "circle", marks[kind])],
-                    x,
-                    y,
-                    truth,
-                )
-                for kind, (title, truth) in PANELS.items()
+        return [
+            charts.changes(
+                title, [Series(title, charts.MEASURED[kind == "back-to-back"], "circle", marks[kind])], x, y, truth
             )
-        )
+            for kind, (title, truth) in PANELS.items()
+        ]
+
+
+if __name__ == "__main__":
+    method = Method(Path("data"))
+    README_CHART.write_text(charts.picture(method.charts(), _about(method.longest)), encoding="utf-8")

@@ -1,0 +1,53 @@
+"""`make speed-studies`: times each study's quick profile, as it is and with ten times its data."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import tomlkit
+
+from conftest import PROGRAM
+from dbproof.experiments.load import load, studies
+from dbproof.stack import cache
+
+
+def tenfold(study):
+    table, workload = tomlkit.parse(studies()[study].read_text()).unwrap(), load(study).workload.model_dump()
+    larger = {key: 10 * workload[key] for key in ("table_size", "partitions") if key in workload} or {
+        "cases": {name: {"rows": [10 * rows for rows in case["rows"]]} for name, case in workload["cases"].items()}
+    }
+    table["profiles"] = {"quick": (quick := table["profiles"].get("quick", {}))}
+    quick["workload"] = quick.get("workload", {}) | larger
+    if "rows" in table.get("focus", {}):
+        table["focus"]["rows"] *= 10
+    return tomlkit.dumps(table)
+
+
+def timed(text, *more):
+    """The software is in the cache, and the test data is not."""
+    with tempfile.TemporaryDirectory(dir=cache.root()) as name:
+        folder = Path(name)
+        (folder / "study.toml").write_text(text)
+        (folder / "dbproof").mkdir()
+        (folder / "dbproof/software").symlink_to(cache.root() / "software")
+        began = time.monotonic()
+        done = subprocess.run(
+            [PROGRAM, "run", "study.toml", "--json", *more],
+            cwd=folder,
+            env=os.environ | {"XDG_CACHE_HOME": name},
+            capture_output=True,
+        )
+        seconds, answer = time.monotonic() - began, json.loads(done.stdout)
+        if done.returncode:
+            return f"{seconds:.0f} s | {answer['error']}"
+        return f"{seconds:.0f} s | {len(json.loads((folder / answer['result']).read_text())['blocks'])}"
+
+
+if __name__ == "__main__":
+    (cache.root() / "software").mkdir(parents=True, exist_ok=True)
+    for study in sys.argv[1:] or studies():
+        print(f"| `{study}` | {timed(studies()[study].read_text())} | {timed(tenfold(study))} |", flush=True)
