@@ -55,7 +55,8 @@ class Network:
 
 
 @pytest.fixture(scope="module")
-def machines(tmp_path_factory):
+def machines(tmp_path_factory, quick):
+    """`quick` fills the cache, because nothing can be downloaded from inside this network."""
     need(os.getuid() == 0 and shutil.which("ip"), "root and iproute2")
     with ExitStack() as stack:
         folder = tmp_path_factory.mktemp("hosts")

@@ -77,9 +77,9 @@ def test_system_calls_are_counted_with_and_without_privilege(user, counter):
             if found := shutil.which(name):
                 (tools / name).symlink_to(found)
         user.env["PATH"] = str(tools)
-    file = user.experiment(
-        workload='script = "hot_row"\nthreads = 1', b="syscall_cost_ns = 500", top="count_syscalls = {}"
-    )
+    # The calls of a commit that waits for the disk would depend on the disk.
+    top = "count_syscalls = {}\nsettings.innodb_flush_log_at_trx_commit = 2"
+    file = user.experiment(workload='script = "hot_row"\nthreads = 1', b="syscall_cost_ns = 500", top=top)
     (count,) = one_block(user, file)[1]["syscalls"]
     # A query and its answer are each sent and received. The rest is waiting, and the log.
     assert (count["arm"], count["counter"]) == ("a", counter)
