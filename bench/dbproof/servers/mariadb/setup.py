@@ -24,7 +24,11 @@ from dbproof.stack import pins
 MIB = 1 << 20
 DATA_VERSION = 2
 """Raised when `create` changes, so that cached data is made again."""
-HASTY: dict[str, Value] = {"innodb_flush_log_at_trx_commit": 0, "innodb_doublewrite": False}
+HASTY: dict[str, Value] = {
+    "innodb_flush_log_at_trx_commit": 0,
+    "innodb_doublewrite": False,
+    "loose_innodb_empty_free_list_algorithm": "legacy",  # XtraDB otherwise sleeps until a page is freed for it
+}
 """For loading the data, which is thrown away unless the server then shuts down cleanly."""
 BUFFERS = ("innodb_buffer_pool_size", "innodb_log_buffer_size", "query_cache_size")
 ON_DEMAND = ("key_buffer_size", "aria_pagecache_buffer_size")

@@ -26,6 +26,8 @@ DRIVER = Path(__file__).with_name("turns.lua")
 SLICED_THREADS_PER_CORE = 32
 """With more, a transaction waits so long for a CPU that a slice would be as long as a whole turn."""
 ROW_BYTES = 300
+"""With its index. Without, a row takes more than BARE_ROW_BYTES in InnoDB."""
+BARE_ROW_BYTES = 210
 COUNTING_S = 2
 
 
@@ -105,8 +107,14 @@ class Sysbench(Spec, Workload):
         return warmup, self.duration or max(0.2 if sliced else 1, warmup)
 
     def _fill_cache(self, server: MariaDB, point: Point) -> None:
+        statement = "SELECT MAX(pad) FROM {}" if (stock := self._script(point) in STOCK) else "CHECKSUM TABLE {}"
+        if stock and str(self.options.get("mysql_storage_engine", "innodb")).lower() == "innodb":
+            # Once the pool is full, more rows only displace others.
+            ((pool,),) = server.sql("SELECT @@innodb_buffer_pool_size")
+            if (rows := pool // (self.tables * BARE_ROW_BYTES)) < self.table_size:
+                statement += f" WHERE id <= {rows}"
         for table in self._tables(server):
-            server.sql(f"SELECT MAX(pad) FROM {table}" if self._script(point) in STOCK else f"CHECKSUM TABLE {table}")
+            server.sql(statement.format(table))
 
     @contextmanager
     def _players(self, servers: list[MariaDB], point: Point, seed: int) -> Iterator[list[Player]]:
