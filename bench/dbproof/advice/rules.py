@@ -12,7 +12,7 @@ from dbproof.model import Model, Value
 from dbproof.readers.release import Release
 
 CROWD = 256
-"""Running threads. Our pool lost at 64 clients and gained at thousands."""
+"""Running threads. Our pool lost with few clients, and began to gain between 64 and 512."""
 CONTENDED = 32
 """Running threads, from which the article's tcmalloc gained."""
 ARTICLES_CAPACITY = 20_000
