@@ -11,7 +11,7 @@ run: setup
 		"$$($(BIN)/python -c 'import pathlib; print(pathlib.Path("site/guides/allocators/index.html").resolve().as_uri())')"
 
 test: .venv/dev.installed
-	$(BIN)/python -m pytest --ignore tests/test_nix.py
+	$(BIN)/python -m pytest -n 2 --dist loadgroup --ignore tests/test_nix.py
 
 nix-offline: .venv/dev.installed
 	$(BIN)/python -m pytest tests/test_nix.py

@@ -34,6 +34,14 @@ kind = "sysbench"
 """
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Runs take turns and refuse a busy server beside them, so only the browser and the simulations go in parallel."""
+    for item in items:
+        aside = item.path.stem in ("test_site", "test_statistics") and "user" not in item.fixturenames
+        item.add_marker(pytest.mark.xdist_group("aside" if aside else "servers"))
+
+
 def need(present, what):
     """A missing tool skips a test on a developer's machine, and fails it in CI."""
     if not present:

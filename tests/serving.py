@@ -16,7 +16,7 @@ def serving(server, settings=None, transport="socket", **arm):
     workload = Sysbench(kind="sysbench", script=["oltp_read_only"], transport=transport)
     fields = {"name": "test", "profile": "quick", "title": "", "budget": 1, "precision": "1%", "workload": workload}
     experiment = Experiment(**fields, server=str(server), arms={"a": {"settings": settings or {}} | arm, "b": {}})
-    with placed(Where(), [], print) as placement:
+    with placed(Where(), [], lambda _: None) as placement:
         bench = Bench(experiment, placement, Display())
         with bench._booted(["a"], bench.design.points[0]) as running:
             yield running["a"]
