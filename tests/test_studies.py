@@ -34,6 +34,12 @@ def test_every_allocator_serves_malloc(user):
     assert len(answer["arms"]) == 5
 
 
+def test_clients_that_share_one_row_all_get_through(user):
+    metrics = one_block(user, user.experiment(workload='script = "hot_row"\nthreads = 4'))[2]["a"]
+    assert metrics["tps"] == metrics["qps"] > 0
+    assert metrics["errors"] == 0
+
+
 def test_a_soak_keeps_the_resident_size_of_each_second(user):
     file = user.experiment(workload='script = "oltp_read_only"\nduration = "2s"\nwatch = "memory"')
     sample = one_block(user, file)[1]["blocks"][0]["samples"]["a"]
@@ -77,14 +83,14 @@ def test_system_calls_are_counted_with_and_without_privilege(user, counter):
             if found := shutil.which(name):
                 (tools / name).symlink_to(found)
         user.env["PATH"] = str(tools)
-    # The calls of a commit that waits for the disk would depend on the disk.
-    top = "count_syscalls = {}\nsettings.innodb_flush_log_at_trx_commit = 2"
-    file = user.experiment(workload='script = "hot_row"\nthreads = 1', b="syscall_cost_ns = 500", top=top)
+    # A read, because the calls for a write differ from run to run.
+    workload = 'script = "oltp_point_select"\nthreads = 1'
+    file = user.experiment(workload=workload, b="syscall_cost_ns = 500", top="count_syscalls = {}")
     (count,) = one_block(user, file)[1]["syscalls"]
-    # A query and its answer are each sent and received. The rest is waiting, and the log.
+    # A query and its answer are each sent and received. The rest is waiting.
     assert (count["arm"], count["counter"]) == ("a", counter)
     assert 2 <= count["client"] < 6
-    assert 2 <= count["server"] < 30
+    assert 2 <= count["server"] < 8
 
 
 @pytest.mark.parametrize("server", ["10.2.11", "11.4.5"])
